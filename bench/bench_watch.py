@@ -1,12 +1,12 @@
 """How much `watch` slows a GEMM loop and a training step of GPT-2 on a GPU, and its own CPU time."""
 
 import importlib.util
+import itertools
 import resource
 import statistics
 import sys
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 
 import counterlab as cl
 
@@ -14,6 +14,8 @@ ROUNDS = 12
 SECONDS = 0.6
 TARGET = 1.01
 INTERVAL = 0.1
+# The control is not watched either, and shows the noise.
+TURNS = ("watched", "alone", "control")
 
 
 def jobs() -> dict[str, Callable[[], None]]:
@@ -46,13 +48,32 @@ def jobs() -> dict[str, Callable[[], None]]:
 
 
 def call_seconds(job: Callable[[], None]) -> float:
-    """The median, without the first quarter of the calls, since the clock takes a moment to settle."""
+    """Without the first quarter of the calls, while the clock settles. A median would hide rare stalls."""
     times: list[float] = []
     while sum(times) < SECONDS:
         started = time.perf_counter()
         job()
         times.append(time.perf_counter() - started)
-    return statistics.median(times[len(times) // 4 :])
+    return statistics.mean(times[len(times) // 4 :])
+
+
+def rounds_of(job: Callable[[], None]) -> dict[str, list[float]]:
+    """A GPU at its power limit runs faster after a rest, so each turn rests as long as a watch's start."""
+    times: dict[str, list[float]] = {turn: [] for turn in TURNS}
+    rest = 0.0
+    for order in itertools.islice(itertools.cycle(itertools.permutations(TURNS)), ROUNDS):
+        for turn in order:
+            if turn != "watched":
+                time.sleep(rest)
+                times[turn].append(call_seconds(job))
+                continue
+            started = time.perf_counter()
+            with cl.watch(device="auto", interval=INTERVAL) as watching:
+                rest = time.perf_counter() - started
+                times[turn].append(call_seconds(job))
+            if not all(each["matrix_busy_percent"] for each in watching.totals.values()):
+                sys.exit("The watch did not see the work.")
+    return times
 
 
 def children_cpu_seconds() -> float:
@@ -64,30 +85,20 @@ def main() -> int:
     if importlib.util.find_spec("torch") is None or not __import__("torch").cuda.is_available():
         print("Watch benchmark skipped: it needs a GPU, and PyTorch for it.")
         return 0
-    named = jobs()
-    for job in named.values():
-        for _ in range(8):
-            job()
-    times: dict[tuple[str, bool], list[float]] = {}
-    cpu = children_cpu_seconds()
-    for round_ in range(ROUNDS):
-        for watched in (False, True) if round_ % 2 else (True, False):
-            with cl.watch(device="auto", interval=INTERVAL) if watched else nullcontext() as watching:
-                for name, job in named.items():
-                    times.setdefault((name, watched), []).append(call_seconds(job))
-            if watching and not all(each["matrix_busy_percent"] for each in watching.totals.values()):
-                sys.exit("The watch did not see the work.")
     missed = False
-    for name in named:
-        # Round by round, since the machine's speed drifts.
-        ratios = [each / alone for each, alone in zip(times[name, True], times[name, False], strict=True)]
-        low, ratio, high = statistics.quantiles(ratios)
-        print(
-            f"{name}: {ratio - 1:+.2%} when watched every {INTERVAL} s (target {TARGET - 1:+.0%}); "
-            f"quartiles {low - 1:+.2%} and {high - 1:+.2%}"
-        )
-        missed |= ratio > TARGET
-    print(f"A watch took {(children_cpu_seconds() - cpu) / ROUNDS:.2f} s of CPU time, its start included.")
+    for name, job in jobs().items():
+        for _ in range(20):
+            job()
+        cpu = children_cpu_seconds()
+        times = rounds_of(job)
+        print(f"{name}, watched every {INTERVAL} s (target {TARGET - 1:+.0%}):")
+        for turn in ("watched", "control"):
+            # Round by round, since the machine's speed drifts.
+            ratios = [each / alone for each, alone in zip(times[turn], times["alone"], strict=True)]
+            low, ratio, high = statistics.quantiles(ratios)
+            print(f"  {turn}: {ratio - 1:+.2%}; quartiles {low - 1:+.2%} and {high - 1:+.2%}")
+            missed |= turn == "watched" and ratio > TARGET
+        print(f"  A watch took {(children_cpu_seconds() - cpu) / ROUNDS:.2f} s of CPU time, with its start.")
     return int(missed)
 
 
