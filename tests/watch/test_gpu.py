@@ -2,6 +2,7 @@
 
 import csv
 import json
+import statistics
 import subprocess
 import time
 
@@ -58,6 +59,35 @@ def test_a_graph_s_work_is_seen(name, torch, copy):
         torch.cuda.synchronize()
     print(f"Of a graph's 200 GiB: {watching.totals[name]['bytes_read'] / GIB} read.")
     assert watching.totals[name]["bytes_read"] == pytest.approx(200 * GIB, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("share", "pipe", "dtype"),
+    [
+        ("matrix_busy_percent", "tensor", "bfloat16"),
+        ("matrix_busy_percent", "tensor", "float16"),
+        ("vector_busy_percent", "fma", "float32"),
+    ],
+)
+def test_a_default_share_is_what_the_pipe_s_plain_counter_reads(name, torch, share, pipe, dtype):
+    if not name.startswith("nvidia"):
+        pytest.skip("only NVIDIA has two counters for a pipe")
+    plain = f"sm__pipe_{pipe}_cycles_active.avg.pct_of_peak_sustained_elapsed"
+    matrix = torch.randn(4096, 4096, device="cuda", dtype=getattr(torch, dtype))
+    matrix @ matrix
+
+    def typical(counters, key):
+        with cl.watch(counters, device=name, interval=0.1) as watching:
+            while len(watching.samples) < 8:
+                for _ in range(50):
+                    matrix @ matrix
+                torch.cuda.synchronize()
+        return statistics.median(sample.values[key] for sample in watching.samples)
+
+    ours, expected = typical(None, share), typical(plain, plain)
+    print(f"{share} of a {dtype} GEMM: {ours}, and by the plain counter {expected}.")
+    assert expected > 30
+    assert ours == pytest.approx(expected, rel=0.02)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "json"])

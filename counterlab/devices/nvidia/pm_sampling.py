@@ -18,7 +18,8 @@ PM_SAMPLING = 1
 GPU_SYSCLK_INTERVAL, GPU_TIME_INTERVAL = 0, 1
 COUNTER_DATA_FULL = 1
 OUT_OF_MEMORY = 8
-# Whatever the period, a busy H100 wrote about 90 MB a second, and nearly always had a sample in progress.
+# With a busy pipe's plain counter, an H100 wrote about 90 MB a second whatever the period, and nearly always
+# had a sample in progress.
 BUFFER_BYTES = 128 << 20
 MAX_SAMPLES = 2048
 OVERFLOW = "The GPU's buffer of samples overflowed."
