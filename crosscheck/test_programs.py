@@ -1,5 +1,9 @@
-"""Executables that are built as hipcc builds them, with AMD's headers and libamdhip64, on the model."""
+"""Executables that are built as hipcc builds them, with AMD's headers and libamdhip64, on the model.
 
+With HIPCC set to a hipcc's path, that one builds them.
+"""
+
+import os
 import re
 import shutil
 import subprocess
@@ -28,14 +32,18 @@ HIP = ROCM.with_name("hip")
 
 
 def built(source, output, *flags):
-    """For conda-forge's HIP runtime. As conda does, it sets an RPATH to that library and binds at once."""
+    flags = ("-w", "-DAMD_HEADERS", *flags, "-xhip", source, "-lhiprtc", "-o", output)
+    if "HIPCC" in os.environ:
+        subprocess.run([os.environ["HIPCC"], *flags], check=True)
+        return output
     require(HIP / "lib/libamdhip64.so")
     # Triton's copy of AMD's headers lacks these two.
     (output.parent / "hip").mkdir()
     for name in ("hip/hip_ext.h", "hip/hiprtc.h"):
         shutil.copy(PRELUDE / name, output.parent / name)
-    link = [f"-L{HIP}/lib", "-lamdhip64", "-lhiprtc", f"-Wl,--disable-new-dtags,-z,now,-rpath,{HIP}/lib"]
-    hipcc("-w", "-DAMD_HEADERS", f"-I{output.parent}", *flags, "-xhip", source, *link, "-o", output)
+    # As conda does, it sets an RPATH to the HIP runtime and binds at once.
+    link = [f"-L{HIP}/lib", "-lamdhip64", f"-Wl,--disable-new-dtags,-z,now,-rpath,{HIP}/lib"]
+    hipcc(f"-I{output.parent}", *flags, *link)
     return output
 
 
