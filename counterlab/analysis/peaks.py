@@ -17,7 +17,7 @@ from counterlab.errors import CounterlabError
 from counterlab.metrics.facts import Facts, card_of, device_facts
 from counterlab.metrics.rules import PEAKS
 from counterlab.metrics.scope import Scope
-from counterlab.recordings.cells import decimal_mark
+from counterlab.recordings.cells import decimal_mark, refuse_thousands
 from counterlab.recordings.streams import WrongKindOfFile, open_stream
 from counterlab.recordings.tables import BadRow, column_key, open_table
 from counterlab.results import DeviceInfo
@@ -121,6 +121,7 @@ def _roofline_peaks(path: Path) -> dict[str, Peak]:
 
 
 def _rate(title: str, cell: str, delimiter: str) -> float:
+    refuse_thousands(cell, title, delimiter)
     with suppress(ValueError):
         rate = float(cell.replace(decimal_mark(delimiter), ".").strip() or 0)
         if 0 <= rate < math.inf:

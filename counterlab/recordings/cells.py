@@ -54,14 +54,19 @@ def decimal_mark(delimiter: str) -> str:
     return "," if delimiter == ";" else "."
 
 
-def number(cell: str, column: str, delimiter: str) -> Number:
-    text = cell.strip().lower()
-    match = _NUMBER.fullmatch(text)
-    if _THOUSANDS.fullmatch(text) and not (match and decimal_mark(delimiter) in text):
+def refuse_thousands(cell: str, column: str, delimiter: str) -> None:
+    text = cell.strip()
+    if _THOUSANDS.fullmatch(text) and not (_NUMBER.fullmatch(text) and decimal_mark(delimiter) in text):
         raise BadRow(
             f"{column} is {cell!r}, in which a mark may separate thousands or decimals. "
             f"{_REMEDY}, or save it with no thousands separators"
         )
+
+
+def number(cell: str, column: str, delimiter: str) -> Number:
+    refuse_thousands(cell, column, delimiter)
+    text = cell.strip().lower()
+    match = _NUMBER.fullmatch(text)
     if not match:
         raise BadRow(f"{column} is {cell[:60]!r}, which is not a number. {_REMEDY}")
     value = Decimal(text.replace(",", "."))

@@ -13,8 +13,8 @@ from typing import Any, TextIO
 
 from counterlab import files
 from counterlab.errors import CounterlabError
-from counterlab.recordings.cells import decimal_mark
-from counterlab.recordings.tables import split_titles
+from counterlab.recordings.cells import decimal_mark, refuse_thousands
+from counterlab.recordings.tables import BadRow, split_titles
 from counterlab.watch.formats import TRACE_MARK
 from counterlab.watch.sample import Row
 
@@ -47,15 +47,18 @@ def read_rows(path: Path) -> Iterator[Row]:
         lines = _Lines(file)
         try:
             first = lines.peek()
+            if "\0" in first:  # UTF-16 with no byte-order mark decodes without an error.
+                raise UnicodeError
             if first.startswith('{"traceEvents"'):
                 yield from _trace_rows(lines)
             elif first.startswith("{"):
                 yield from (_row_of(json.loads(line)) for line in lines)
             else:
                 yield from _csv_rows(iter(lines))
-        except UnicodeDecodeError as error:
+        except UnicodeError as error:
             raise CounterlabError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
         except (
+            BadRow,
             ValueError,
             KeyError,
             TypeError,
@@ -105,6 +108,9 @@ def _csv_rows(lines: Iterator[str]) -> Iterator[Row]:
                 raise ValueError(f"it has {len(cells)} cells for {len(header)} columns")
             row = dict(zip(header, cells, strict=True))
             if (mark := decimal_mark(delimiter)) != ".":
+                if "." not in row["time"]:  # Or else the point is this file's decimal mark.
+                    for column in ("duration", "value"):
+                        refuse_thousands(row[column], f"its {column}", delimiter)
                 row |= {column: row[column].replace(mark, ".") for column in ("time", "duration", "value")}
             yield _row_of(row)
 

@@ -105,6 +105,7 @@ def test_a_roofline_file_gives_its_gpus_median_and_is_found_in_a_folder(tmp_path
     [
         ("", "neither a file"),
         (ROOFLINE.replace("4400", "fast"), "line 3: HBMBw is 'fast'"),
+        (ROOFLINE.replace(",", ";").replace("4400", "4.400"), "line 3: HBMBw is '4.400', .* thousands"),
         (ROOFLINE[:-12], "cut short"),
         (ROOFLINE.replace("900000", "inf"), "not a rate"),
         (MEASURED.to_json().replace("4240", "0"), "not a positive number"),

@@ -138,6 +138,21 @@ def test_a_file_that_a_spreadsheet_saved_gives_the_same_rows(tmp_path, above):
     assert is_watch_file(path) and (row.time, row.value, row.duration) == (1800000000.25, 12.625, 0.5)
 
 
+def test_a_point_among_semicolons_is_a_decimal_mark_only_if_the_time_has_one(tmp_path):
+    path, header = tmp_path / "w.csv", "time;device;counter;value;kind;duration\n"
+    path.write_text(f"{header}1800000000.25;amd:0;busy;12.625;mean;0.5\n")
+    assert [row.value for row in read_rows(path)] == [12.625]
+    path.write_text(f"{header}1800000000,25;amd:0;waves;12.625;count;0,5\n")
+    assert re.search("line 2, .* value is '12.625', .* thousands", refusal("report", path, "-o", "-"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_utf_16_is_refused_as_such(tmp_path, encoding):
+    path = written(tmp_path / "w.csv")
+    path.write_text(path.read_text(), encoding=encoding)
+    assert "is not UTF-8 text" in refusal("report", path, "-o", "-")
+
+
 def test_the_live_view_has_a_line_for_each_gpu_with_its_history():
     view = LiveView(io.StringIO())
     view.add(SAMPLES)
