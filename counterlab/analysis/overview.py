@@ -152,7 +152,9 @@ def ranked_problems(
     alike: dict[Hashable, tuple[list[int], KernelAnalysis, Problem]] = {}
     for _, number, kernel, problem in sorted(found, key=lambda each: -each[0]):
         key = kernel.name, problem.kind, problem.evidence, problem.source, stake_text(kernel, problem)
-        alike.setdefault(key, ([], kernel, problem))[0].append(number)
+        numbers = alike.setdefault(key, ([], kernel, problem))[0]
+        if number not in numbers:
+            numbers.append(number)
     return list(alike.values())
 
 

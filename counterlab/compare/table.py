@@ -53,6 +53,5 @@ def _finding_lines(comparison: Comparison) -> Iterator[str]:
 def _summary(comparison: Comparison) -> str:
     verdicts = Counter(finding.verdict for finding, _ in comparison.folded_findings())
     counts = f"{verdicts['changed']:,} changed, {verdicts['ambiguous']:,} ambiguous"
-    return (
-        f"Compared {comparison.compared:,} readings and times: {counts}, {len(comparison.missing):,} missing."
-    )
+    what = "reading or time" if comparison.compared == 1 else "readings and times"
+    return f"Compared {comparison.compared:,} {what}: {counts}, {len(comparison.missing):,} missing."

@@ -240,6 +240,17 @@ def test_a_problem_that_several_shapes_share_is_listed_once(model):
     assert analysis_page(analysis).count(">#1, #2 strided</a>") == 1
 
 
+def test_a_kernel_with_the_same_problem_twice_is_named_once(model):
+    """With no line table, the load and the store cannot be told apart."""
+    source = "__global__ void both(float *to, float *from) { int i = blockIdx.x * 256 + threadIdx.x; "
+    no_lines = ["-Xclang", "-debug-info-kind=line-directives-only"]
+    both = model.compile(source + "to[32 * i] = from[32 * i]; }", flags=no_lines)["both"]
+    x, y = model.zeros(1 << 22), model.zeros(1 << 22)
+    analysis = cl.analyze(lambda: both(y, x, grid=512, block=256), device=model)
+    assert kinds(analysis.kernels[0]) == ["uncoalesced access"] * 2
+    assert "uncoalesced access in #1 both" in str(analysis)
+
+
 @pytest.mark.parametrize(
     ("name", "short"),
     [
