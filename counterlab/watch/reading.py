@@ -102,17 +102,21 @@ class _Lines:
 
 def _csv_rows(lines: Iterator[str]) -> Iterator[Row]:
     delimiter, header = split_titles(next(filter(_names_columns, lines), "").lower())
+    mark = decimal_mark(delimiter)
     for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
         if any(cells) and (cells := [cell.strip() for cell in cells]) != header:  # Files may be joined.
             if len(cells) != len(header):
                 raise ValueError(f"it has {len(cells)} cells for {len(header)} columns")
             row = dict(zip(header, cells, strict=True))
-            if (mark := decimal_mark(delimiter)) != ".":
-                if "." not in row["time"]:  # Or else the point is this file's decimal mark.
-                    for column in ("duration", "value"):
-                        refuse_thousands(row[column], f"its {column}", delimiter)
-                row |= {column: row[column].replace(mark, ".") for column in ("time", "duration", "value")}
-            yield _row_of(row)
+            yield _row_of(row if mark == "." else _with_decimal_points(row, delimiter))
+
+
+def _with_decimal_points(row: dict[str, str], delimiter: str) -> dict[str, str]:
+    if "." not in row["time"]:  # Or else the point is this file's decimal mark.
+        for column in ("duration", "value"):
+            refuse_thousands(row[column], f"its {column}", delimiter)
+    mark = decimal_mark(delimiter)
+    return row | {column: row[column].replace(mark, ".") for column in ("time", "duration", "value")}
 
 
 def _row_of(cells: Mapping[str, Any]) -> Row:

@@ -84,7 +84,7 @@ def test_the_default_is_one_pass(chip, arch):
 @pytest.mark.parametrize("counters", [None, "matrix_busy_percent", "vector_busy_percent"])
 @pytest.mark.parametrize("chip", [("GH100", "sm90"), ("GA100", "sm80"), ("GB100", "sm100")])
 def test_pipes_are_read_by_their_cheap_counters(chip, counters):
-    """On an H100, the tensor pipe's plain counter slowed a GPT-2 step by up to 2%."""
+    """On an H100, the tensor pipe's plain counter slowed a GPT-2 step by about 2%."""
     pipes = [name for name in plan_request(sampler_of(*chip), counters).counters if "_pipe_" in name]
     assert pipes and all("_realtime." in name for name in pipes)
 
